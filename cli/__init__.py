@@ -1,0 +1,1 @@
+"""Words, files and messages: the `warpmill` command."""
