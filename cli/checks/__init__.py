@@ -1,0 +1,1 @@
+"""Comparing results: `diff` with another file, and `parity` with OpenCV."""
