@@ -11,6 +11,7 @@ from arrays import assert_same, noise
 from chains import Chain
 
 from warpmill import ops
+from warpmill.ops.engine.cpu import team
 
 # A worker that hangs fails the test after this many seconds. It is no measure of speed.
 PATIENCE = 300
@@ -56,6 +57,26 @@ def test_threads_trace_and_compile_at_once(frequent_switches):
     for number, results in enumerate(in_threads(6, work)):
         for seed, got in zip(range(5000 + number // 2, 5009, 3), results, strict=True):
             assert_same(got, Chain(seed).run("numpy"))
+
+
+def test_a_helper_that_dozes_off_as_a_job_comes_joins_it(monkeypatch):
+    offered, joined = threading.Event(), threading.Event()
+    visits = []
+
+    def serve(mailbox, own):
+        visits.append(own)
+        if len(visits) == 1:  # its alert time ends just after the leader has looked for sleepers
+            offered.wait(PATIENCE)
+        else:
+            joined.set()
+
+    def lead(*job):
+        offered.set()
+        joined.wait(PATIENCE / 10)
+
+    monkeypatch.setattr(team, "_native", lambda: (lead, serve))
+    team._Team().run(0, b"", None, shares=2)
+    assert joined.is_set()
 
 
 @pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")

@@ -27,22 +27,32 @@ class _Team:
         self._mailbox = (ctypes.c_int64 * _WORDS)()
         self._bells: list[SimpleQueue[None]] = []
         self._asleep: set[int] = set()
+        self._wanted = 0  # the shares of the job in hand
 
     def run(self, entry: int, constants: bytes, call: Any, shares: int) -> None:
         lead, _ = _native()
         while len(self._bells) < shares - 1:
             self._bells.append(SimpleQueue())
             threading.Thread(target=self._help, args=(len(self._bells),), daemon=True).start()
-        for own in [each for each in tuple(self._asleep) if each < shares]:
-            self._asleep.remove(own)
+        self._wanted = shares
+        try:
+            for own in tuple(self._asleep):
+                self._wake_if_wanted(own)
+            lead(self._mailbox, entry, constants, call, shares)
+        finally:
+            self._wanted = 0
+
+    def _wake_if_wanted(self, own: int) -> None:
+        if own < self._wanted:
+            self._asleep.discard(own)
             self._bells[own - 1].put(None)
-        lead(self._mailbox, entry, constants, call, shares)
 
     def _help(self, own: int) -> None:
         _, serve = _native()
         while True:
             serve(self._mailbox, own)
             self._asleep.add(own)
+            self._wake_if_wanted(own)  # a job may have come while this thread waited for the GIL
             self._bells[own - 1].get()
 
 
