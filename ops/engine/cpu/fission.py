@@ -28,7 +28,6 @@ class Halves(NamedTuple):
         f, size = printer.function, _BATCH
         record_bytes = printer.record_bytes(self.handed_over)
         records, passed = f.stack(size * record_bytes), f.stack(size)
-        printer.will_hand_over(self.handed_over)
         batches = f.binary("udiv", f.binary("add", f.binary("sub", stop, start), size - 1), size)
         with f.loop(literal(0, "i32"), batches) as (batch, _):
             first = f.binary("add", start, f.binary("mul", batch, size))
@@ -43,8 +42,8 @@ class Halves(NamedTuple):
                 block, record, flag = open_unit(member)
                 f.store(literal(0, "i8"), flag)
                 printer.define(index, block)
-                printer.print(self.early)
                 printer.hand_over(self.handed_over, record)
+                printer.print(self.early)
                 f.store(literal(1, "i8"), flag)
                 f.jump(printer.fail)
                 f.label(printer.fail)
@@ -84,8 +83,10 @@ def split(
         return None
     users = [node.args for node in nodes if node not in early]
     used = dict.fromkeys(arg for args in (roots, *users) for arg in args)
+    first = [each for each in statements if isinstance(each, Expr) and each not in late]
+    done = early | {each for each in first if each.op == "check"}  # other scalars are redone
     return Halves(
-        [each for each in statements if isinstance(each, Expr) and each not in late],
-        [each for each in statements if each not in early],  # scalars are cheaper to redo
+        first,
+        [each for each in statements if each not in done],
         [node for node in used if node in early and node.op != "check"],
     )

@@ -105,6 +105,11 @@ class Function:
     def select(self, condition: Value, if_true: Value, if_false: Value) -> Value:
         return self.op(f"select {condition}, {if_true}, {if_false}", if_true.scalar, if_true.lanes)
 
+    def fenced(self, vector: Value) -> Value:
+        """The same vector, but LLVM merges nothing that made it with anything that uses it."""
+        fenced = self.intrinsic("arithmetic.fence", self.reinterpret(vector, "float"))
+        return self.reinterpret(fenced, vector.scalar)
+
     def splat(self, value: Value, lanes: int) -> Value:
         kind = vector_type(value.scalar, lanes)
         first = self.op(f"insertelement {kind} poison, {value}, i32 0", value.scalar, lanes)

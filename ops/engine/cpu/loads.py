@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from ..addresses import Run
 from .bounds import WORD, Loads
@@ -11,6 +12,13 @@ from .shuffles import Picked, Shuffler
 # The hardware's prefetcher loses a stream that is read in bursts, and never finds a warp's rows.
 _READ_AHEAD = 3072  # bytes
 _ROWS_AHEAD = 3
+
+
+class Spilled(NamedTuple):
+    """A vector in memory."""
+
+    place: Value
+    scalar: str
 
 
 class Loader:
@@ -27,17 +35,30 @@ class Loader:
         """Runs that start a small constant step apart: load all that they cover."""
         f, step = self._function, run.step
         assert step is not None
-        first, elements = f.offset(base, scalar, offset), {}
-        starts, width = self._loads.registers(run, bits(scalar) // 8)
+        first, element_bytes, loaded = f.offset(base, scalar, offset), bits(scalar) // 8, {}
+        starts, width = self._loads.registers(run, element_bytes)
         for start in starts:
-            ahead = start * bits(scalar) // 8 + (_READ_AHEAD if step > 0 else -_READ_AHEAD)
+            passed = (start - starts[0]) * element_bytes
             is_new = start - starts[0] < abs(step) * self._lanes  # the next unit has the others
-            if run.streams and run.slot >= 0 and is_new:
-                f.prefetch(f.offset(first, "i8", ahead))
-            register = f.load(f.offset(first, scalar, start), scalar, width)
-            elements |= {start + lane: (register, lane) for lane in range(width)}
+            if (
+                run.streams
+                and run.slot >= 0
+                and is_new
+                and passed % self._loads.register_bytes == 0
+            ):
+                ahead = _READ_AHEAD if step > 0 else -_READ_AHEAD
+                f.prefetch(f.offset(first, "i8", start * element_bytes + ahead))
+            loaded[start] = f.load(f.offset(first, scalar, start), scalar, width)
+
+        def pick(lane: int, member: int) -> tuple[Value, int]:
+            at = lane * step + member
+            start = at - lane % width
+            if step != 1 or start not in loaded:
+                start = at - (at - starts[0]) % width
+            return loaded[start], at - start
+
         return [
-            Picked(tuple(elements[lane * step + member] for lane in range(self._lanes)))
+            Picked(tuple(pick(lane, member) for lane in range(self._lanes)))
             for member in range(run.length)
         ]
 
@@ -53,20 +74,19 @@ class Loader:
         return [Picked(picks[member // share][member % share :: share]) for member in range(count)]
 
     def transposed(
-        self, base: Value, offset: Value, spilled: Value, row_stride: Value, scalar: str, run: Run
+        self, base: Value, spilled: Spilled, row_stride: Value, scalar: str, run: Run
     ) -> list[Picked]:
         """Scattered runs: a wide load for each lane and chunk, then shuffles within 128 bits.
 
         The lanes' offsets are in memory, from where they reach scalar registers fastest.
         """
-        f, narrow = self._function, offset.scalar
-        base = f.offset(base, scalar, f.convert("sext", offset, "i64"))
+        f, narrow = self._function, spilled.scalar
 
         @cache
         def start(lane: int) -> Value:
             # Volatile, as loading an offset again for each run beats keeping it in a register.
             own = f.op(
-                f"load volatile {narrow}, {f.offset(spilled, narrow, lane)}, align 4", narrow
+                f"load volatile {narrow}, {f.offset(spilled.place, narrow, lane)}, align 4", narrow
             )
             place = f.offset(base, scalar, f.convert("sext", own, "i64"))
             if lane % spacing == 0 and run.streams and run.slot >= 0:

@@ -1,11 +1,13 @@
 """Moving elements between lanes, put off until needed so that successive moves become one."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from .bounds import WORD, in_halves
 from .ir import Function, Value, bits, literal
 
-Pick = tuple[Value, int] | None  # a lane of a register; None is a lane that nobody reads
+Pick = tuple[Value, int]  # a lane of a register
 
 
 class Picked(NamedTuple):
@@ -17,6 +19,7 @@ class Picked(NamedTuple):
 class Shuffler:
     def __init__(self, function: Function, register_bytes: int) -> None:
         self._function, self._register_bits = function, 8 * register_bytes
+        self._in_halves = in_halves(register_bytes)
 
     def picks(self, value: Value | Picked) -> tuple[Pick, ...]:
         """A vector's lanes, from registers no wider than the machine's."""
@@ -31,16 +34,59 @@ class Shuffler:
 
     def registers(self, picks: Sequence[Pick], scalar: str) -> list[Value]:
         width = self._register_bits // bits(scalar)
-        return [self._register(picks[at : at + width]) for at in range(0, len(picks), width)]
+        picks = self._gathered_in_halves(picks, scalar) if self._in_halves else picks
+        parts = [picks[at : at + width] for at in range(0, len(picks), width)]
+        parts = [self._paired(each, width // 2) for each in parts] if self._in_halves else parts
+        return [self._register(each) for each in parts]
+
+    def _paired(self, picks: Sequence[Pick], block: int) -> Sequence[Pick]:
+        """Join the loaded blocks that each half of a register needs, so that no lane crosses."""
+        halves = picks[:block], picks[block:]
+        loaded = [
+            list(dict.fromkeys(source for source, _ in half if source.lanes == block))
+            for half in halves
+        ]
+        if not all(loaded):
+            return picks
+        homes = {}
+        for low, high in itertools.zip_longest(*loaded):
+            pair = self.joined([low or loaded[0][-1], high or loaded[1][-1]])
+            homes |= {(0, low): pair, (1, high): pair}
+        return [
+            (homes[side, source], side * block + lane)
+            if (side, source) in homes
+            else (source, lane)
+            for side, half in enumerate(halves)
+            for source, lane in half
+        ]
+
+    def _gathered_in_halves(self, picks: Sequence[Pick], scalar: str) -> Sequence[Pick]:
+        """Put each word together in the half that it comes from, so that only whole words cross."""
+        block, share = self._register_bits // 2 // bits(scalar), max(8 * WORD // bits(scalar), 1)
+        if len(picks) % share or any(source.lanes != 2 * block for source, _ in picks):
+            return picks
+        if all(lane // block == at // block % 2 for at, (_, lane) in enumerate(picks)):
+            return picks
+        streams, places = ([], []), []
+        for at in range(0, len(picks), share):
+            word = picks[at : at + share]
+            side, *others = {lane // block for _, lane in word}
+            if others:
+                return picks
+            places += [(side, len(streams[side]) + n) for n in range(share)]
+            streams[side].extend(word)
+        registers = []
+        for at in range(0, max(map(len, streams)), block):
+            halves = [[*each[at : at + block], *[None] * block][:block] for each in streams]
+            registers.append(self._function.fenced(self._register([*halves[0], *halves[1]])))
+        return [(registers[at // block], side * block + at % block) for side, at in places]
 
     def vector(self, picked: Picked, scalar: str) -> Value:
         return self.joined(self.registers(picked.picks, scalar))
 
     def zero_extended(self, picked: Picked, scalar: str, wider: str) -> Value:
         """Widening is one more move: zeros go into the high parts."""
-        first = picked.picks[0]
-        assert first is not None
-        zeros = literal(0, scalar, first[0].lanes)
+        zeros = literal(0, scalar, picked.picks[0][0].lanes)
         extra = bits(wider) // bits(scalar) - 1
         picks = [each for pick in picked.picks for each in (pick, *[(zeros, 0)] * extra)]
         parts = self.registers(picks, scalar)
@@ -57,8 +103,8 @@ class Shuffler:
             parts = [self._function.shuffle(left, right, order) for left, right in pairs]
         return parts[0]
 
-    def _register(self, picks: Sequence[Pick]) -> Value:
-        """Blend in one source at a time, all at one width, as a two-input shuffle needs."""
+    def _register(self, picks: Sequence[Pick | None]) -> Value:
+        """Blend in one source at a time, all at one width. None is a lane that nobody reads."""
         sources = list(dict.fromkeys(pick[0] for pick in picks if pick))
         width = max(len(picks), *[source.lanes for source in sources])
         width = 1 << (width - 1).bit_length()

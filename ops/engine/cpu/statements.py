@@ -9,7 +9,7 @@ from ..placement import Loops, Statement
 from . import arithmetic
 from .bounds import Loads
 from .ir import Function, Value, constant, literal, scalar_type, sequence
-from .loads import Loader
+from .loads import Loader, Spilled
 from .shuffles import Picked, Shuffler
 
 
@@ -41,23 +41,24 @@ class Printer:
         self._spilled: dict[Expr, Value] = {}
         runs = [node for node in nodes if node.op == "run" and node.attr.step is None]
         self._needs_spill = set() if compact else {run.args[2] for run in runs}
-        self._needs_splat = {
-            arg
-            for node in self._vectors
-            if node.op not in ("run", "checked", "check", "loop")
-            for arg in node.args
-            if arg not in self._vectors
-        }
-
-    def will_hand_over(self, nodes: Sequence[Expr]) -> None:
-        self._needs_spill -= set(nodes)
+        users = [
+            each for each in self._vectors if each.op not in ("run", "checked", "check", "loop")
+        ]
+        self._needs_splat = {arg for node in users for arg in node.args} - self._vectors
+        self._needs_sorting = {arg for node in users if node.op != "cast" for arg in node.args}
+        self._outgoing: dict[Expr, Value] = {}
+        self._incoming: dict[Expr, Value] = {}
 
     def define(self, node: Expr, value: Value | Picked) -> None:
+        if isinstance(value, Picked) and node in self._needs_sorting:  # once, and not at each use
+            value = self._shuffler.vector(value, scalar_type(node.dtype))
         self._values[node] = value
         if node in self._needs_splat:  # here, and not in the inner loop that uses it
             assert isinstance(value, Value)
             self._splats[node] = self.function.splat(value, self._lanes)
-        if node in self._needs_spill and node in self._vectors:
+        if node in self._outgoing:
+            self._spill(node, self._outgoing.pop(node))
+        elif node in self._needs_spill and node in self._vectors:
             self._spilled[node] = self._spill(node, self.function.stack(8 * self._lanes))
 
     def _spill(self, node: Expr, place: Value) -> Value:
@@ -65,14 +66,15 @@ class Printer:
         return place
 
     def hand_over(self, nodes: Sequence[Expr], record: Value) -> None:
-        for node, place in self._places(nodes, record):
-            self._spill(node, place)
+        """Store each of these as soon as it is computed, which frees its register."""
+        self._outgoing = dict(self._places(nodes, record))
 
     def take_over(self, nodes: Sequence[Expr], record: Value) -> None:
-        """Values that `hand_over` stored in an earlier loop."""
-        for node, place in self._places(nodes, record):
-            self._values[node] = self.function.load(place, scalar_type(node.dtype), self._lanes)
-            self._spilled[node] = place
+        """Values that `hand_over` stored in an earlier loop. Each is loaded where it is used."""
+        self._incoming = dict(self._places(nodes, record))
+        self._spilled |= self._incoming
+        for node in nodes:
+            del self._values[node]
 
     def record_bytes(self, nodes: Sequence[Expr]) -> int:
         return sum(max(BYTES.get(node.dtype, 4), 4) * self._lanes for node in nodes)
@@ -84,7 +86,9 @@ class Printer:
         ]
 
     def value(self, node: Expr, as_vector: bool = False) -> Value:
-        value = self.lanes_of(node) if as_vector else self._values.get(node)
+        value = (
+            self.lanes_of(node) if as_vector or node in self._vectors else self._values.get(node)
+        )
         if value is None:
             assert node.op == "const", node.op
             return constant(node.attr, node.dtype)
@@ -95,6 +99,8 @@ class Printer:
     def lanes_of(self, node: Expr) -> Value | Picked:
         if node.op == "const":
             return constant(node.attr, node.dtype, self._lanes)
+        if node in self._incoming:
+            return self.function.load(self._incoming[node], scalar_type(node.dtype), self._lanes)
         if node in self._vectors:
             return self._values[node]
         return self._splats.get(node) or self.function.splat(self.value(node), self._lanes)
@@ -124,7 +130,7 @@ class Printer:
     def _cast_by_moving(self, node: Expr) -> Value | Picked | None:
         """Casts of small integers join the shuffles that load or store them."""
         f, (source,) = self.function, node.args
-        value = self._values[source]
+        value = self._values.get(source)
         if source.dtype in ("u8", "u16") and isinstance(value, Picked) and BYTES[node.dtype] >= 4:
             wide = self._shuffler.zero_extended(value, scalar_type(source.dtype), "i32")
             return arithmetic.convert(f, wide, "i32", node.dtype)
@@ -143,11 +149,14 @@ class Printer:
         if run.step is not None:
             return self._loader.dense(base, offset, scalar, run)
         by_lane, f = node.args[2], self.function
+        narrow = scalar_type(by_lane.dtype)
         if self._compact:
-            offsets = f.binary("add", self.value(by_lane, True), f.splat(offset, self._lanes))
+            shared = f.splat(f.convert("trunc", offset, narrow), self._lanes)
+            offsets = f.binary("add", self.value(by_lane, True), shared)
             return self._loader.gathered(base, size, offsets, scalar, run)
         spilled = self._spilled.get(by_lane) or self._spill(by_lane, f.stack(8 * self._lanes))
-        return self._loader.transposed(base, offset, spilled, self.value(node.args[3]), scalar, run)
+        first, row = f.offset(base, scalar, offset), self.value(node.args[3])
+        return self._loader.transposed(first, Spilled(spilled, narrow), row, scalar, run)
 
     def _loops(self, loops: Loops) -> None:
         members = loops.members
