@@ -234,6 +234,15 @@ def pick(index: Expr, options: Sequence[Expr]) -> Expr:
     return result
 
 
+def options_of(node: Expr, index: Expr) -> list[Expr]:
+    """Undo `pick`. Any other node is its own only option."""
+    options, rest = [], node
+    while rest.op == "select" and index in rest.args[0].args:
+        options.insert(0, rest.args[1])
+        rest = rest.args[2]
+    return [rest, *options] if pick(index, [rest, *options]) is node else [node]
+
+
 def all_of(conditions: Iterable[Expr]) -> Expr:
     return reduce(operator.and_, conditions, const(True, FLAG))
 

@@ -43,7 +43,7 @@ class Halves(NamedTuple):
                 f.store(literal(0, "i8"), flag)
                 printer.define(index, block)
                 printer.hand_over(self.handed_over, record)
-                printer.print(self.early)
+                printer.print(self.early, joins_checks=False)  # leave at the first that fails
                 f.store(literal(1, "i8"), flag)
                 f.jump(printer.fail)
                 f.label(printer.fail)

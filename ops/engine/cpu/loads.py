@@ -81,13 +81,12 @@ class Loader:
         The lanes' offsets are in memory, from where they reach scalar registers fastest.
         """
         f, narrow = self._function, spilled.scalar
+        # With more offsets than registers, loading them again for each run beats spilling them.
+        load = "load volatile" if self._lanes > 8 else "load"
 
         @cache
         def start(lane: int) -> Value:
-            # Volatile, as loading an offset again for each run beats keeping it in a register.
-            own = f.op(
-                f"load volatile {narrow}, {f.offset(spilled.place, narrow, lane)}, align 4", narrow
-            )
+            own = f.op(f"{load} {narrow}, {f.offset(spilled.place, narrow, lane)}, align 4", narrow)
             place = f.offset(base, scalar, f.convert("sext", own, "i64"))
             if lane % spacing == 0 and run.streams and run.slot >= 0:
                 f.prefetch(f.offset(place, scalar, ahead), level=2)

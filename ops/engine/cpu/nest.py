@@ -90,15 +90,19 @@ class _Nest:
         return self._function.load(self._function.offset(SHARED[0], "i64", place), scalar)
 
     def _statements(self, statements: Sequence[Statement]) -> None:
+        pending: list[Statement] = []
         for each in statements:
             if isinstance(each, Expr) and each.op == "refill":
+                self._printer.print(pending)
+                pending.clear()
                 self._feed(each.args)
             elif isinstance(each, Expr) and each.op == "param":
                 self._printer.define(
                     each, self._number(self._places[each], scalar_type(each.dtype))
                 )
             else:
-                self._printer.print([each])
+                pending.append(each)
+        self._printer.print(pending)
 
     def _feed(self, first: Sequence[Expr]) -> None:
         """Compute the rows of a band that lie in the stage and were not in the last band."""

@@ -1,10 +1,11 @@
 """Printing placed statements as LLVM IR, for one attempt."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial, reduce
 
 from ..addresses import Run
 from ..dtypes import BYTES, FLOATS
-from ..expr import Expr, walk
+from ..expr import Expr, options_of, walk
 from ..placement import Loops, Statement
 from . import arithmetic
 from .bounds import Loads
@@ -46,6 +47,7 @@ class Printer:
         ]
         self._needs_splat = {arg for node in users for arg in node.args} - self._vectors
         self._needs_sorting = {arg for node in users if node.op != "cast" for arg in node.args}
+        self._tables: dict[Expr, Callable[[], Value]] = {}
         self._outgoing: dict[Expr, Value] = {}
         self._incoming: dict[Expr, Value] = {}
 
@@ -105,19 +107,30 @@ class Printer:
             return self._values[node]
         return self._splats.get(node) or self.function.splat(self.value(node), self._lanes)
 
-    def print(self, statements: Sequence[Statement]) -> None:
-        for statement in statements:
+    def print(self, statements: Sequence[Statement], joins_checks: bool = True) -> None:
+        """Checks that follow the last load join into one. LLVM would move work past each of
+        several, and spill what that work needs."""
+        f, joined = self.function, []
+        loads = [n for n, s in enumerate(statements) if isinstance(s, Loops) or s.op == "run"]
+        last_load = loads[-1] if loads and joins_checks else len(statements)
+        for number, statement in enumerate(statements):
             if isinstance(statement, Loops):
                 self._loops(statement)
             elif statement.op == "run":
                 self._runs[statement] = self._load(statement)
-            elif statement.op == "check":
-                self.function.require(self.value(statement.args[0]), self.fail)
-            else:
+            elif statement.op != "check":
                 self.define(statement, self._compute(statement))
+            elif number > last_load and statement.args[0] in self._vectors:
+                joined.append(self.value(statement.args[0]))
+            else:
+                f.require(self.value(statement.args[0]), self.fail)
+        if joined:
+            f.require(reduce(partial(f.binary, "and"), joined), self.fail)
 
     def _compute(self, node: Expr) -> Value | Picked:
         is_vector = node in self._vectors
+        if node in self._tables:
+            return self._tables[node]()
         if node.op == "element":
             return self._runs[node.args[0]][node.attr]
         if node.op == "checked":
@@ -162,6 +175,11 @@ class Printer:
         members = loops.members
         tap, _, count, *_ = members[0].args
         is_vector = members[0] in self._vectors
+        for node in loops.body:
+            if isinstance(node, Expr) and count.op == "const":
+                options = options_of(node, tap)
+                if len(options) == count.attr > 2 and all(tap not in each.free for each in options):
+                    self._tables[node] = self._table(options, tap, node in self._vectors)
         starts = [self.value(member.args[3], is_vector) for member in members]
         with self.function.loop(literal(0, "i32"), self.value(count), starts) as (index, running):
             self.define(tap, index)
@@ -171,3 +189,13 @@ class Printer:
             running[:] = [self.value(member.args[4], is_vector) for member in members]
         for member, value in zip(members, running, strict=True):
             self.define(member, value)
+
+    def _table(self, options: Sequence[Expr], index: Expr, is_vector: bool) -> Callable[[], Value]:
+        """Store the options now, so that picking one in a loop is a load, not a row of blends."""
+        f, values = self.function, [self.value(option, is_vector) for option in options]
+        table, first = f.stack(self.record_bytes(options)), values[0]
+        for number, value in enumerate(values):
+            f.store(value, f.offset(table, first.type, number))
+        return lambda: f.load(
+            f.offset(table, first.type, self.value(index)), first.scalar, first.lanes
+        )
