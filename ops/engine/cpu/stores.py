@@ -31,7 +31,7 @@ class Storer:
     def store_first(self, registers: Sequence[Value], place: Value, count: Value) -> None:
         """Store only the first `count` elements."""
         f, done, scalar = self._function, 0, registers[0].scalar
-        if not self._target.has_masks:
+        if bits(scalar) // 8 < self._target.least_masked_bytes:
             spare = f.stack(len(registers) * self._target.register_bytes)
             self.store(registers, spare)
             nbytes = f.binary("mul", f.convert("zext", count, "i64"), bits(scalar) // 8)

@@ -11,7 +11,7 @@ class Target(NamedTuple):
     cpu: str
     features: str
     register_bytes: int
-    has_masks: bool  # masked stores of every element size
+    least_masked_bytes: int  # the smallest element that has a masked store
     has_halves: bool  # conversions of f16
 
 
@@ -26,11 +26,11 @@ def _host(widest: int) -> Target:
     unused = ("avx512", "avx10") if widest >= 32 else ("avx512", "avx10", "avx2", "avxvnni")
     if widest < 64:
         features |= {name: False for name in features if name.startswith(unused)}
-    has_masks = bool(features.get("avx512bw") and features.get("avx512vl"))
+    has_avx512 = features.get("avx512bw") and features.get("avx512vl")
+    widths = (64, 1) if has_avx512 else (32, 4) if features.get("avx2") else (16, 16)
     return Target(
         binding.get_host_cpu_name(),
         ",".join(("+" if present else "-") + name for name, present in sorted(features.items())),
-        64 if has_masks else 32 if features.get("avx2") else 16,
-        has_masks,
+        *widths,
         features.get("f16c", True),
     )
