@@ -128,10 +128,14 @@ def _numbers(matrix: Any) -> Matrix:
 
 
 def _output_size(src: Tensor, size: Any) -> tuple[int, ...]:
-    require_plane(src)
-    if size is None:
-        return src.size("H"), src.size("W")
-    return tuple(per_axis(size, "HW", "size").values())
+    own = _plane_size(src.form)
+    return own if size is None else tuple(per_axis(size, "HW", "size").values())
+
+
+@lru_cache(maxsize=256)
+def _plane_size(form: Form) -> tuple[int, int]:
+    require_plane(src := Tensor(form))
+    return src.size("H"), src.size("W")
 
 
 def _inverted(matrix: Matrix) -> Matrix:

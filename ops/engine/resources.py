@@ -1,5 +1,6 @@
 """What this machine can give a job: cores and memory."""
 
+import ctypes
 import os
 from contextlib import suppress
 from functools import cache
@@ -46,10 +47,15 @@ def require_memory(nbytes: int) -> None:
         )
 
 
+def address(array: np.ndarray) -> int:
+    """`array.ctypes.data`, several times quicker: NumPy's ABI puts it right after the header."""
+    return ctypes.c_size_t.from_address(id(array) + object.__basicsize__).value
+
+
 def allocate(shape: tuple[int, ...], dtype: np.dtype, nbytes: int) -> np.ndarray:
     """An empty array. A large one starts on a cache line, so that no vector store is split."""
     if nbytes < _SMALL:
         return np.empty(shape, dtype)
     require_memory(nbytes)
     memory = np.empty(nbytes + CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % CACHE_LINE)
+    return np.ndarray(shape, dtype, memory, -address(memory) % CACHE_LINE)

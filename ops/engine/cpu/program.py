@@ -10,7 +10,7 @@ import numpy as np
 from ...errors import WarpmillError
 from ..dtypes import NUMPY
 from ..plan import plan_for
-from ..resources import CACHE_LINE, allocate, core_count
+from ..resources import CACHE_LINE, address, allocate, core_count
 from ..stage import Computed, Input, Stage, Table
 from . import driver, jit
 from .jobs import SLACK_BYTES, Pass, passes_for
@@ -46,10 +46,6 @@ class Program:
             launch.run([memory[stage][0] for stage in launch.buffers], threads or core_count())
             for stage in launch.frees:
                 del memory[stage]
-
-
-def address(array: np.ndarray) -> int:
-    return array.ctypes.data
 
 
 def _with_slack(stage: Stage) -> tuple[int, np.ndarray]:
