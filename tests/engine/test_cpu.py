@@ -7,7 +7,7 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
-from arrays import assert_same
+from arrays import assert_same, noise
 from chains import Chain
 from numpy.lib.stride_tricks import as_strided
 
@@ -22,6 +22,22 @@ def test_narrower_vectors_give_the_same(register_bytes, seed, monkeypatch):
     chain = Chain(seed)
     chain.result.form.result.programs.clear()
     assert_same(chain.run("cpu"), chain.result.numpy("numpy"), str(chain))
+
+
+@pytest.mark.parametrize("dtype", ["u8", "u16", "f32", "f64"])
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_lanes_sorted_in_half_registers_end_in_order(dtype, channels, monkeypatch):
+    monkeypatch.setenv("WARPMILL_VECTOR_BYTES", "32")
+    pixels = noise((6, 202, channels), dtype)
+    planes = np.ascontiguousarray(pixels.transpose(2, 0, 1))
+    windows = np.lib.stride_tricks.sliding_window_view(planes, (3, 3), (1, 2))
+    for got, expected in (
+        (ops.flip(ops.tensor(pixels), "x"), pixels[:, ::-1]),
+        (ops.layout(ops.tensor(planes, "CHW"), "HWC"), pixels),
+        (ops.pool(ops.tensor(planes, "CHW"), "max", 3, stride=1), windows.max((3, 4))),
+        (ops.pool(ops.tensor(planes, "CHW"), "max", 3, stride=2), windows.max((3, 4))[:, ::2, ::2]),
+    ):
+        assert_same(got.numpy("cpu"), expected)
 
 
 @pytest.mark.parametrize("interp", ["nearest", "linear", "lanczos4"])
