@@ -39,7 +39,7 @@ def cast(
     A scale without a factor maps full range to full range: the greatest value of an integer type
     stands for 1.0, so u8 255 becomes u16 65535 or f32 1.0.
     """
-    dtype = dtype_name(dtype)
+    dtype = parse_dtype(dtype)
     if scale is False or scale is None:
         return src.derive(lambda at: converted(src[at], dtype), dtype=dtype)
     if not isinstance(scale, Real) or not math.isfinite(as_float(scale)):
@@ -61,7 +61,7 @@ def _fit_f32(*numbers: Any) -> bool:
     return all(each == 0 or 2.0**-126 <= abs(as_float(each)) < 2.0**127 for each in numbers)
 
 
-def dtype_name(dtype: Any) -> str:
+def parse_dtype(dtype: Any) -> str:
     """The short name of a dtype, given by that name or in any way that NumPy knows."""
     if isinstance(dtype, str):  # NumPy's own short codes count bytes: its "u8" is 64 bits
         known = {name: name for name in NUMPY} | {str(full): name for full, name in NAMES.items()}

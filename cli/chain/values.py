@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from ...ops.borders import BORDERS
-from ...ops.conversion import dtype_name
+from ...ops.conversion import parse_dtype
 from ...ops.declare import Parameter
 from ...ops.engine.dtypes import NUMPY
 from ...ops.errors import WarpmillError
@@ -159,7 +159,7 @@ def border(word: str) -> str:
 
 
 FILE = Value("FILE", file_name, is_file=True)
-DTYPE = Value("DTYPE", dtype_name, tuple(NUMPY))
+DTYPE = Value("DTYPE", parse_dtype, tuple(NUMPY))
 FACTOR = Value("[FACTOR]", factor)
 
 _BY_KIND = {

@@ -5,7 +5,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ...ops.conversion import dtype_name
+from ...ops.conversion import parse_dtype
 from ...ops.engine.dtypes import NUMPY
 from . import reference
 from .reference import Expected
@@ -25,7 +25,7 @@ def _white(dtype: np.dtype) -> float:
 
 
 def cast(values: np.ndarray, dtype: Any, scale: float | bool | None) -> Expected:
-    name = dtype_name(dtype)
+    name = parse_dtype(dtype)
     dtype = NUMPY[name]
     for each in (values.dtype, dtype):
         reference.require_dtype(each, reference.MOVED_DTYPES)
