@@ -35,24 +35,18 @@ class Loader:
         """Runs that start a small constant step apart: load all that they cover."""
         f, step = self._function, run.step
         assert step is not None
-        first, element_bytes, loaded = f.offset(base, scalar, offset), bits(scalar) // 8, {}
+        first, element_bytes = f.offset(base, scalar, offset), bits(scalar) // 8
         starts, width = self._loads.registers(run, element_bytes)
-        for start in starts:
-            passed = (start - starts[0]) * element_bytes
-            is_new = start - starts[0] < abs(step) * self._lanes  # the next unit has the others
-            if (
-                run.streams
-                and run.slot >= 0
-                and is_new
-                and passed % self._loads.register_bytes == 0
-            ):
-                ahead = _READ_AHEAD if step > 0 else -_READ_AHEAD
-                f.prefetch(f.offset(first, "i8", start * element_bytes + ahead))
-            loaded[start] = f.load(f.offset(first, scalar, start), scalar, width)
+        if run.streams and run.slot >= 0:
+            ahead = starts[0] * element_bytes + (_READ_AHEAD if step > 0 else -_READ_AHEAD)
+            advance = abs(step) * self._lanes * element_bytes
+            for passed in range(0, advance, self._loads.register_bytes):
+                f.prefetch(f.offset(first, "i8", ahead + passed))
+        loaded = {start: f.load(f.offset(first, scalar, start), scalar, width) for start in starts}
 
         def pick(lane: int, member: int) -> tuple[Value, int]:
             at = lane * step + member
-            start = at - lane % width
+            start = at - lane % width  # if this tap was loaded by itself
             if step != 1 or start not in loaded:
                 start = at - (at - starts[0]) % width
             return loaded[start], at - start

@@ -53,11 +53,9 @@ class Shuffler:
             pair = self.joined([low or loaded[0][-1], high or loaded[1][-1]])
             homes |= {(0, low): pair, (1, high): pair}
         return [
-            (homes[side, source], side * block + lane)
-            if (side, source) in homes
-            else (source, lane)
+            (homes[side, each], side * block + lane) if (side, each) in homes else (each, lane)
             for side, half in enumerate(halves)
-            for source, lane in half
+            for each, lane in half
         ]
 
     def _gathered_in_halves(self, picks: Sequence[Pick], scalar: str) -> Sequence[Pick]:
@@ -67,7 +65,8 @@ class Shuffler:
             return picks
         if all(lane // block == at // block % 2 for at, (_, lane) in enumerate(picks)):
             return picks
-        streams, places = ([], []), []
+        streams: tuple[list[Pick], list[Pick]] = [], []  # what each half gives, in order
+        places = []
         for at in range(0, len(picks), share):
             word = picks[at : at + share]
             side, *others = {lane // block for _, lane in word}

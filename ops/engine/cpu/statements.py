@@ -42,9 +42,7 @@ class Printer:
         self._spilled: dict[Expr, Value] = {}
         runs = [node for node in nodes if node.op == "run" and node.attr.step is None]
         self._needs_spill = set() if compact else {run.args[2] for run in runs}
-        users = [
-            each for each in self._vectors if each.op not in ("run", "checked", "check", "loop")
-        ]
+        users = [n for n in self._vectors if n.op not in ("run", "checked", "check", "loop")]
         self._needs_splat = {arg for node in users for arg in node.args} - self._vectors
         self._needs_sorting = {arg for node in users if node.op != "cast" for arg in node.args}
         self._tables: dict[Expr, Callable[[], Value]] = {}
@@ -88,9 +86,8 @@ class Printer:
         ]
 
     def value(self, node: Expr, as_vector: bool = False) -> Value:
-        value = (
-            self.lanes_of(node) if as_vector or node in self._vectors else self._values.get(node)
-        )
+        as_vector = as_vector or node in self._vectors
+        value = self.lanes_of(node) if as_vector else self._values.get(node)
         if value is None:
             assert node.op == "const", node.op
             return constant(node.attr, node.dtype)
@@ -108,8 +105,7 @@ class Printer:
         return self._splats.get(node) or self.function.splat(self.value(node), self._lanes)
 
     def print(self, statements: Sequence[Statement], joins_checks: bool = True) -> None:
-        """Checks that follow the last load join into one. LLVM would move work past each of
-        several, and spill what that work needs."""
+        """Checks after the last load become one: LLVM puts work off past each, and spills."""
         f, joined = self.function, []
         loads = [n for n, s in enumerate(statements) if isinstance(s, Loops) or s.op == "run"]
         last_load = loads[-1] if loads and joins_checks else len(statements)
