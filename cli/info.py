@@ -38,8 +38,9 @@ def command(ctx: click.Context, **_: Any) -> int:
             palette = formats.has_palette(each.source(), options)
             entries.append({"file": each.path, **_facts(header), "palette": palette})
         except FAILURES as error:
-            say_error(*explain(error))
-            entries.append({"file": each.path, "error": "\n".join(explain(error))})
+            lines = explain(error)
+            say_error(*lines)
+            entries.append({"file": each.path, "error": "\n".join(lines)})
 
     readable = [entry for entry in entries if "error" not in entry]
     if settings.json:

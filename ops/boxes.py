@@ -14,7 +14,7 @@ from .movement import flip, shifted
 from .sampling import resample
 from .tensors import At, Tensor, readable
 from .tracing import traced
-from .values import converted, fill_for
+from .values import fill_for, retyped
 
 
 @operation("load samples/chart.png crop-box 0.1,0.9,0.6,0.2 save out/box.png")
@@ -133,7 +133,7 @@ def _arm_positions(
 def _sample_boxes(
     src: Tensor, items: Any, ys: Any, xs: Any, limits: Any, interp: str, fill: Any
 ) -> Tensor:
-    as_floats = src.derive(lambda at: converted(src[at], "f32"), dtype="f32", layout="NHWC")
+    as_floats = retyped(src, "f32", layout="NHWC")
     outside = fill_for(as_floats, fill)
 
     def element(at: At) -> Expr:

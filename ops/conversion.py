@@ -11,7 +11,7 @@ from .engine.expr import Expr, param
 from .errors import WarpmillError
 from .layouts import Layout, axes_of
 from .tensors import At, Tensor
-from .values import by_channel, converted, work_type
+from .values import by_channel, converted, retyped, work_type
 
 
 @operation("load samples/chart.png layout NCHW save out/planes.npy")
@@ -41,7 +41,7 @@ def cast(
     """
     dtype = parse_dtype(dtype)
     if scale is False or scale is None:
-        return src.derive(lambda at: converted(src[at], dtype), dtype=dtype)
+        return retyped(src, dtype)
     if not isinstance(scale, Real) or not math.isfinite(as_float(scale)):
         raise WarpmillError(f"the scale must be a finite number, not {scale!r}")
     work = "f64" if "f64" in (work_type(src.element), work_type(dtype)) else "f32"

@@ -23,7 +23,7 @@ from .engine.expr import (
 )
 from .errors import WarpmillError
 from .tensors import At, Tensor
-from .values import converted, narrowed, widened, work_type
+from .values import narrowed, retyped, widened, work_type
 from .windows import Window, windows_for
 
 _FUSED_TAPS = 16  # past this, storing the first pass beats picking a window's columns apart
@@ -71,14 +71,10 @@ def pool(
     if kind == "avg":
         return _average(src, windows, count_pad, ties_away=like == "tflite")
 
-    values = _retyped(src, "f32") if src.element == "f16" else src
+    values = retyped(src, "f32") if src.element == "f16" else src
     greatest = _reduced(values, "max", windows)
-    result = _retyped(greatest, src.element)
+    result = retyped(greatest, src.element)
     return (result, _argmax(values, greatest, windows)) if indices else result
-
-
-def _retyped(src: Tensor, dtype: str) -> Tensor:
-    return src.derive(lambda at: converted(src[at], dtype), dtype=dtype)
 
 
 def _reduced(src: Tensor, kind: str, windows: Mapping[str, Window]) -> Tensor:

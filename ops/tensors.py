@@ -275,6 +275,6 @@ def kernel_numbers(chain: Sequence[Tensor], backend: str = "auto") -> list[int |
     The last number is how many kernels the chain takes. None means that a tensor is just an input.
     """
     numbers: dict[Stage, int] = {}
-    for number, kernel in enumerate(plan_for(chain[-1].form.result, backend).kernels, 1):
+    for number, kernel in enumerate(plan_for(chain[-1].form.result, backend), 1):
         numbers = dict.fromkeys(kernel.fused, number) | numbers
     return [numbers.get(each.form.stage) for each in chain]

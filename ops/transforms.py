@@ -106,7 +106,7 @@ def rotate(
     if angle % 90 == 0:
         cos, sin = round(cos), round(sin)
     height, width = _output_size(src, size)
-    x, y = (src.size("W") - 1) / 2, (src.size("H") - 1) / 2
+    y, x = [(side - 1) / 2 for side in _plane_size(src.form)]
     matrix = (
         *(cos, sin, (width - 1) / 2 - cos * x - sin * y),
         *(-sin, cos, (height - 1) / 2 + sin * x - cos * y),
@@ -154,7 +154,7 @@ def _inverted(matrix: Matrix) -> Matrix:
 
 def _expanded(src: Tensor, forward: Matrix) -> tuple[Matrix, tuple[int, ...]]:
     """Centre the source's outline in the least whole size that holds it."""
-    right, bottom = src.size("W") - 0.5, src.size("H") - 0.5
+    bottom, right = [side - 0.5 for side in _plane_size(src.form)]
     matrix = np.reshape(forward, (3, 3))
     with np.errstate(all="ignore"):
         corners = matrix @ [[-0.5, right, right, -0.5], [-0.5, -0.5, bottom, bottom], [1, 1, 1, 1]]
@@ -198,7 +198,7 @@ def _are_defaults(border: Any, fill: Any, onto: Any, mask: bool) -> bool:
 def _only_reorders(src: Tensor, back: Matrix, size: tuple[int, ...]) -> bool:
     """Whether this is a quarter turn or a mirror image of the whole source."""
     a, b, c, d, e, f = back[:6]
-    width, height = src.size("W"), src.size("H")
+    height, width = _plane_size(src.form)
     if (abs(a), abs(b), abs(d), abs(e), *size) not in (
         (1, 0, 0, 1, height, width),
         (0, 1, 1, 0, width, height),

@@ -74,6 +74,10 @@ def _as_f32_without_ties(value: Expr) -> Expr:
     return select(back.equals(exact), near, bitcast(odd, "f32"))
 
 
+def retyped(src: Tensor, dtype: str, **changes: Any) -> Tensor:
+    return src.derive(lambda at: converted(src[at], dtype), dtype=dtype, **changes)
+
+
 def by_channel(numbers: Sequence[Any], dtype: str) -> Tensor:
     """A tensor that has only a channel axis. A single number serves every channel."""
     if len(numbers) > 1:

@@ -9,7 +9,6 @@ import numpy as np
 from ...ops import layouts
 from ...ops.engine.dtypes import NUMPY
 from ...ops.errors import WarpmillError
-from ...ops.layouts import rank_of
 from .. import formats
 from ..chain.steps import STANDARD_STREAM, Load
 from ..formats.reading import format_in
@@ -95,6 +94,6 @@ def _is_raw(file: Input, reading: Load) -> bool:
 
 def _operand(picture: formats.Picture, given: str | None) -> Operand:
     values = np.atleast_1d(picture.pixels)
-    fits = given and values.ndim == rank_of(given)
+    fits = given and values.ndim == layouts.rank_of(given)
     layout = picture.layout or (given if fits else layouts.usual_layout(values.shape))
     return Operand(values, Axes(values.shape, layout))

@@ -1,6 +1,5 @@
 """Taking one job through its chain, first without pixels: whatever can be refused is, here."""
 
-import math
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -25,7 +24,7 @@ MAX_FILES = 1_000_000  # from one result, through {n}
 
 
 def nbytes(tensor: ops.Tensor) -> int:
-    return math.prod(tensor.shape) * tensor.dtype.itemsize
+    return tensor.form.stored.nbytes
 
 
 @dataclass(frozen=True)

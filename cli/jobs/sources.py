@@ -8,7 +8,6 @@ import numpy as np
 from ...ops import layouts
 from ...ops.engine.resources import allocate, require_memory
 from ...ops.errors import WarpmillError
-from ...ops.layouts import rank_of
 from .. import formats
 from ..chain.loading import as_tensor
 from ..chain.steps import Load
@@ -82,7 +81,7 @@ def _check_layout(header: Header, layout: str | None) -> None:
 def _stacked_layout(first: Header, load: Load) -> str:
     """`--layout` may name the axes of one input, or of the stack."""
     layout = load.layout
-    if layout and layout[0] in "ND" and rank_of(layout) == len(first.shape) + 1:
+    if layout and layout[0] in "ND" and layouts.rank_of(layout) == len(first.shape) + 1:
         return layout
     item = as_tensor(first, load)
     return layouts.with_axis(item.layout or item.axes, "N")
@@ -92,7 +91,7 @@ def _in_layout(shape: tuple[int, ...], layout: str, load: Load) -> tuple[int, ..
     """One input's shape, with the stack's axes that it lacks."""
     if (load.layout, layout) == ("DHW", "NDHWC"):
         return (1, *shape, 1)
-    return shape if len(shape) == rank_of(layout) else (1, *shape)
+    return shape if len(shape) == layouts.rank_of(layout) else (1, *shape)
 
 
 def _with(shape: tuple[int, ...], axis: int, size: int) -> tuple[int, ...]:

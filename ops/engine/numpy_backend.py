@@ -8,7 +8,7 @@ import numpy as np
 from .dtypes import FLAG, NUMPY, in_expressions
 from .expr import Expr, walk
 from .lower import Instantiator, take_shortcuts
-from .plan import plan_for
+from .plan import last_uses, plan_for
 from .resources import allocate
 from .shapes import boxes
 from .stage import Computed, Input, Stage, Table
@@ -57,24 +57,23 @@ _TYPES = NUMPY | {FLAG: NUMPY["bool"]}
 class Program:
     def __init__(self, result: Computed) -> None:
         self._plan = plan_for(result, "numpy")
-        self._bodies = [
-            Instantiator()(take_shortcuts(kernel.body, ()), {}) for kernel in self._plan.kernels
-        ]
+        self._bodies = [Instantiator()(take_shortcuts(each.body, ()), {}) for each in self._plan]
+        self._spent = last_uses([kernel.sources for kernel in self._plan])
 
     def run(self, arrays: Sequence[np.ndarray], out: np.ndarray, threads: int | None) -> None:
         stored: dict[Stage, np.ndarray] = {}
-        last_readers = self._plan.last_readers()
-        for kernel, body in zip(self._plan.kernels, self._bodies, strict=True):
+        for kernel, body, spent in zip(self._plan, self._bodies, self._spent, strict=True):
             for source in kernel.sources:
                 if isinstance(source, Input):
                     stored[source] = arrays[source.slot]
                 elif isinstance(source, Table):
                     stored[source] = source.array
             stage = kernel.output
-            if stage in last_readers:
+            if kernel is not self._plan[-1]:
                 stored[stage] = allocate(stage.shape, NUMPY[stage.dtype], stage.nbytes)
             _fill(stored.get(stage, out), stage.indices, body, stored)
-            stored = {k: v for k, v in stored.items() if last_readers[k] is not kernel}
+            for source in spent:
+                del stored[source]
 
 
 def _fill(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
@@ -62,15 +63,16 @@ class Kernel:
         )
 
 
-@dataclass
-class Plan:
-    """Kernels in running order. The last one gives the result."""
+Plan = list[Kernel]  # in running order, so the last one gives the result
 
-    kernels: list[Kernel]
 
-    def last_readers(self) -> dict[Stage, Kernel]:
-        """After which kernel each stored stage can be freed."""
-        return {source: kernel for kernel in self.kernels for source in kernel.sources}
+def last_uses(reads: Sequence[Iterable[Stage]]) -> list[list[Stage]]:
+    """Given the stages that each pass reads, those that can be freed after it."""
+    last = {stage: number for number, stages in enumerate(reads) for stage in stages}
+    spent: list[list[Stage]] = [[] for _ in reads]
+    for stage, number in last.items():
+        spent[number].append(stage)
+    return spent
 
 
 @dataclass
@@ -138,7 +140,8 @@ def plan_for(result: Computed, backend: str) -> Plan:
             theirs.count += demand.count * max(own.reads[source], 1)
             theirs.copies += demand.copies * sites
             theirs.depth = max(theirs.depth, demand.depth + own.depth)
-    return Plan([_fuse(stage, set(stored)) for stage in reversed(stored)])
+    unfused = set(stored)
+    return [_fuse(stage, unfused) for stage in reversed(stored)]
 
 
 @dataclass

@@ -33,7 +33,7 @@ def blank(*shape, layout=None):
 
 
 def plan(t, planner="cpu"):
-    return plan_for(t.form.result, planner).kernels
+    return plan_for(t.form.result, planner)
 
 
 @each_planner

@@ -64,9 +64,9 @@ def region_of(stage: Stage, result: Stage) -> Region:
 
 
 def passes_for(plan: Plan, target: Target) -> list[Pass]:
-    result = plan.kernels[-1].output
-    readers = Counter(source for kernel in plan.kernels for source in kernel.sources)
-    pending: dict[Stage, Kernel] = {kernel.output: kernel for kernel in plan.kernels}
+    result = plan[-1].output
+    readers = Counter(source for kernel in plan for source in kernel.sources)
+    pending: dict[Stage, Kernel] = {kernel.output: kernel for kernel in plan}
     passes = []
     while pending:
         _, kernel = pending.popitem()

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...errors import WarpmillError
 from ..dtypes import NUMPY
-from ..plan import plan_for
+from ..plan import last_uses, plan_for
 from ..resources import CACHE_LINE, address, allocate, core_count
 from ..stage import Computed, Input, Stage, Table
 from . import driver, jit
@@ -30,11 +30,14 @@ class Program:
             target = host()
         self._result = result
         passes = passes_for(plan_for(result, "cpu"), target)
-        self._launches = [_Launch(each, target) for each in passes]
-        last_use = {stage: each for each in self._launches for stage in each.buffers}
-        for stage, launch in last_use.items():
-            launch.frees.append(stage)
-        self._tables = {each: _with_slack(each) for each in last_use if isinstance(each, Table)}
+        spent = last_uses([each.buffers for each in passes])
+        self._launches = [_Launch(*each, target) for each in zip(passes, spent, strict=True)]
+        self._tables = {
+            stage: _with_slack(stage)
+            for each in spent
+            for stage in each
+            if isinstance(stage, Table)
+        }
 
     def run(self, arrays: Sequence[np.ndarray], out: np.ndarray, threads: int | None) -> None:
         memory: dict[Stage, tuple[int, Any]] = {**self._tables, self._result: (address(out), out)}
@@ -60,10 +63,9 @@ def _with_slack(stage: Stage) -> tuple[int, np.ndarray]:
 class _Launch:
     """One compiled kernel, with its arguments."""
 
-    def __init__(self, description: Pass, target: Target) -> None:
+    def __init__(self, description: Pass, frees: list[Stage], target: Target) -> None:
         job = description.job
-        self.buffers, self.output = description.buffers, job.kernel.output
-        self.frees: list[Stage] = []
+        self.buffers, self.output, self.frees = description.buffers, job.kernel.output, frees
         self.inputs = [
             (stage, stage.slot, stage.span[0] * NUMPY[stage.dtype].itemsize)
             for stage in self.buffers

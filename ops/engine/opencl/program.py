@@ -8,7 +8,7 @@ import pyopencl as cl
 
 from ...errors import WarpmillError
 from ..dtypes import NUMPY
-from ..plan import Kernel, plan_for
+from ..plan import Kernel, last_uses, plan_for
 from ..stage import Computed, Input, Stage, Table
 from .session import DeviceArray, Session
 from .source import Source
@@ -17,15 +17,14 @@ from .tuning import group_shape
 
 class Program:
     def __init__(self, result: Computed, session: Session) -> None:
-        kernels = plan_for(result, "opencl").kernels
+        kernels = plan_for(result, "opencl") if result.size else []
         self._result, self._session = result, session
-        self._launches = [_Launch(kernel, session) for kernel in kernels if result.size]
-        last_use = {stage: each for each in self._launches for stage in each.stages}
-        for stage, launch in last_use.items():
-            launch.frees += [] if stage is result else [stage]
-        self._inputs = [stage for stage in last_use if isinstance(stage, Input)]
+        spent = last_uses([kernel.sources for kernel in kernels])
+        self._launches = [_Launch(*each, session) for each in zip(kernels, spent, strict=True)]
+        sources = [stage for each in spent for stage in each]
+        self._inputs = [stage for stage in sources if isinstance(stage, Input)]
         self._tables: dict[Stage, DeviceArray] = {
-            stage: session.resident(stage.array) for stage in last_use if isinstance(stage, Table)
+            stage: session.resident(stage.array) for stage in sources if isinstance(stage, Table)
         }
 
     def run(self, arrays: Sequence[Any], out: np.ndarray, threads: int | None) -> None:
@@ -52,7 +51,7 @@ def _empty(session: Session, stage: Stage) -> DeviceArray:
 class _Launch:
     """One built kernel, with its arguments."""
 
-    def __init__(self, kernel: Kernel, session: Session) -> None:
+    def __init__(self, kernel: Kernel, frees: list[Stage], session: Session) -> None:
         device = session.device
         if not device.has_f64 and any(node.dtype == "f64" for node in kernel.nodes):
             raise WarpmillError(
@@ -63,7 +62,7 @@ class _Launch:
         if source.items[2] >= 2**31:
             raise WarpmillError("the result has too many rows for OpenCL: use --backend cpu")
         self.stages, self._arguments, self._session = source.stages, source.arguments, session
-        self.frees: list[Stage] = []
+        self.frees = frees
         self._kernel = session.kernel(source.text)
         limit = self._kernel.get_work_group_info(
             cl.kernel_work_group_info.WORK_GROUP_SIZE, device.handle
