@@ -10,7 +10,7 @@ import numpy as np
 
 from .errors import WarpmillError
 from .tensors import Tensor
-from .tracing import P, R, not_a_tensor, traced
+from .tracing import not_a_tensor, traced
 
 Kind = Literal[
     "choice",  # one of the annotation's Literal values
@@ -87,7 +87,7 @@ def _parameter(declared: inspect.Parameter) -> Parameter:
     return Parameter(declared.name, word, positional, declared.default, tuple(choices))
 
 
-def operation(
+def operation[**P, R](
     example: str, reads_values: bool = False
 ) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Register a function of (source tensor, annotated parameters...) as a step.

@@ -1,7 +1,5 @@
 """Forms: all that a tensor is but its numbers."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from numbers import Integral

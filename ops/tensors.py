@@ -1,7 +1,5 @@
 """Lazy tensors: arrays, and a description of what to compute from them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache, wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +10,6 @@ from .engine.stage import Input
 from .errors import WarpmillError
 from .forms import Form, input_stage
 from .tensors import Tensor, readable, require_hashable
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 
 class _Operand(tuple):
@@ -22,7 +19,7 @@ class _Operand(tuple):
 _PLAIN = frozenset({int, float, str, bool, tuple, type(None)})
 
 
-def traced(function: Callable[P, R]) -> Callable[P, R]:
+def traced[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Run a function once for each form of its arguments, and reuse what it described.
 
     Array arguments reach it as tensors with no values, so a new map or matrix costs a look-up.

@@ -123,7 +123,8 @@ class _Mismatch:
     def noise(self) -> float:
         found = self.difference
         return max(
-            map(_rounding_error, (self.a.dtype, self.b.dtype), (found.range_a, found.range_b))
+            _rounding_error(self.a.dtype, found.range_a),
+            _rounding_error(self.b.dtype, found.range_b),
         )
 
     @cached_property

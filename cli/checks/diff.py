@@ -91,7 +91,7 @@ def command(ctx: click.Context, a: str, b: str, heatmap: str | None, **_: Any) -
 
     passed = all(each.passed for each in comparisons)
     if settings.json:
-        files = list(map(pair_document, pairs, comparisons))
+        files = list(map(pair_document, pairs, comparisons, strict=True))
         folders = {"passed": passed, "counts": tally(comparisons), "files": files}
         print_json(json_ready(folders if pairs[0].name else files[0]))
     elif pairs[0].name and not settings.quiet:

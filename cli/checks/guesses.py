@@ -94,7 +94,7 @@ def guesses(a: np.ndarray, b: np.ndarray, axes: Axes) -> Iterator[Guess]:
         for plane in axes.planes:
             yield from _shifts(a, b, axes, plane)
     elif a.ndim == b.ndim:
-        common = tuple(map(min, a.shape, b.shape))
+        common = tuple(map(min, a.shape, b.shape, strict=True))
         corner = tuple(map(slice, common))
         text = f"they agree in the {show(common)} that both have, so only the size is wrong"
         yield Guess(Cause("size", text), a[corner], (b[corner],))

@@ -40,7 +40,7 @@ def pool(
     stride = kernel if stride is None else stride
     numbers = [per_axis(each, "HW", "window").values() for each in (kernel, stride, dilation)]
     pads = [pad, pad] if isinstance(pad, str) else per_side(pad, "HW", "pad").values()
-    rows, columns = map(_axis, sizes, *numbers, pads, (ceil, ceil))
+    rows, columns = map(_axis, sizes, *numbers, pads, (ceil, ceil), strict=True)
     window = np.outer(rows.taps, columns.taps)
 
     def slide(values: np.ndarray, in_pads: float, beyond: float, call: Callable) -> np.ndarray:

@@ -28,15 +28,19 @@ def resize(images: np.ndarray, size: Any, interp: str, antialias: bool) -> Expec
     )
     expected = Expected(values, "cv2.resize")
     if nearest:
-        expected.leave_out("near a tie", _either(*map(_near_tie, old, new)))
+        expected.leave_out("near a tie", _either(*map(_near_tie, old, new, strict=True)))
         return expected
     share = max(reference.PER_PIXEL_OF_SIDE * max(*old, *new), reference.FLOAT_WEIGHTS)
     if interp == "area":
         share = reference.FLOAT_WEIGHTS
         if shrinks:
-            expected.leave_out("slivers that OpenCV drops", _either(*map(_has_sliver, old, new)))
+            expected.leave_out(
+                "slivers that OpenCV drops", _either(*map(_has_sliver, old, new, strict=True))
+            )
         else:
-            expected.leave_out("pixels that OpenCV misplaces", _either(*map(_slips, old, new)))
+            expected.leave_out(
+                "pixels that OpenCV misplaces", _either(*map(_slips, old, new, strict=True))
+            )
     expected.tolerance = reference.blend_tolerance(share, images)
     expected.leave_out_spread_nan()
     return expected

@@ -94,7 +94,7 @@ class Reader:
                     directory[tag] = self.directory(field.number, children=below)
                 elif tag not in (EXIF_POINTER, GPS_POINTER, _INTEROPERABILITY_POINTER):
                     directory[tag] = field
-            except (EOFError, OverflowError):
+            except EOFError, OverflowError:
                 continue
         return directory
 

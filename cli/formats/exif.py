@@ -31,7 +31,7 @@ def unpack(block: bytes) -> tuple[Directory, str]:
     try:
         reader = Reader(io.BytesIO(block))
         return reader.directory(reader.first), reader.dialect.order
-    except (EOFError, OverflowError):
+    except EOFError, OverflowError:
         return {}, "<"
 
 

@@ -29,7 +29,7 @@ def parse(file: BinaryIO, options: ReadOptions) -> Parsed:
 
 
 def read_header(file: BinaryIO) -> Stored:
-    """By patterns: NumPy's reader calls Python's parser, which is not thread-safe in 3.11."""
+    """By patterns: NumPy's reader takes in a header of up to 4 GB before it checks the length."""
     major, _ = np.lib.format.read_magic(file)
     length = int.from_bytes(file.read(2 if major == 1 else 4), "little")
     if not 1 <= major <= 3 or length > _MAX_HEADER_BYTES:

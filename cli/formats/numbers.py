@@ -37,7 +37,7 @@ def _from_json(text: str) -> np.ndarray | None:
 
     try:
         value = json.loads(text, parse_int=float)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     try:
         numbers = np.array(value, ndmin=1)

@@ -39,7 +39,7 @@ def decoding(format: str) -> Iterator[None]:
     """Codec libraries raise nearly any exception on bad bytes; each means a damaged file."""
     try:
         yield
-    except (WarpmillError, MemoryError):
+    except WarpmillError, MemoryError:
         raise
     except Exception as error:
         raise damaged(format, str(error) or type(error).__name__) from error

@@ -25,7 +25,7 @@ _runners: dict[str, Runner] = {}  # on a worker: its latest runs, with their sha
 _runners_lock = threading.Lock()
 
 
-def on_cluster(recipe: Recipe, jobs: Sequence[Job]) -> Generator[Outcome, None, None]:
+def on_cluster(recipe: Recipe, jobs: Sequence[Job]) -> Generator[Outcome]:
     """Dask gives a lost worker's jobs to the others. Writes are atomic, so a repeat is harmless."""
     address = str(recipe.settings.cluster)
     with _logs_silenced(), _connect(address) as client:

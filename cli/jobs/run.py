@@ -112,7 +112,7 @@ def _first_plan(runner: Runner, jobs: Sequence[Job]) -> Plan:
 
 def _outcomes(
     runner: Runner, recipe: Recipe, jobs: Sequence[Job], is_remote: bool, job_memory: int
-) -> Generator[Outcome, None, None]:
+) -> Generator[Outcome]:
     cores = recipe.settings.threads or core_count()
     if is_remote:
         from .cluster import on_cluster

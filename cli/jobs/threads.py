@@ -12,7 +12,7 @@ from .runner import Runner
 
 def in_threads(
     runner: Runner, jobs: Sequence[Job], cores: int, job_memory: int
-) -> Generator[Outcome, None, None]:
+) -> Generator[Outcome]:
     """Each thread does whole files. Cores that memory leaves idle go to each file's kernels."""
     workers = max(1, min(cores, len(jobs), runner.budget.total // job_memory))
     _keep_freed_memory()

@@ -4,19 +4,17 @@ Each primitive has one exact result, so all back ends agree to the bit. Equal ex
 same object, which makes sharing a sub-expression automatic.
 """
 
-from __future__ import annotations
-
 import operator
 import struct
 from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
 from functools import reduce
-from typing import Any, TypeAlias
+from typing import Any
 from weakref import WeakValueDictionary
 
 from .dtypes import FLAG, FLOATS, INDEX, value_range
 
-Value: TypeAlias = "Expr | float"
+type Value = Expr | float
 
 
 class Expr:

@@ -1,7 +1,5 @@
 """Ordering nodes as statements, each in the outermost loop that can hold it."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field

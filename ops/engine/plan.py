@@ -1,7 +1,5 @@
 """The fusion plan: which stages are stored, and the one expression that computes each."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field

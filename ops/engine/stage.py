@@ -1,7 +1,5 @@
 """Stages: arrays that are described, not yet computed."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from math import prod

@@ -1,13 +1,13 @@
 """Live comparisons with ONNX Runtime."""
 
 import numpy as np
-import onnxruntime
 import pytest
 from arrays import assert_same, assert_within, blend_error, noise
 from onnx import helper
 
 from warpmill import ops
 
+onnxruntime = pytest.importorskip("onnxruntime", reason="ONNX Runtime needs Python 3.14")
 pytestmark = pytest.mark.sweep(cpu=5, opencl=1)
 
 PADDINGS = ("zeros", "border", "reflection")

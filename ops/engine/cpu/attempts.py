@@ -19,7 +19,7 @@ _UNROLLED_READS = {"first": 28, "later": 12, "scalar": 0}
 _COMPACT_READS = 10  # a row of the widest filter, and its coordinates
 
 
-def attempts_for(job: Job, target: Target) -> list["Attempt"]:
+def attempts_for(job: Job, target: Target) -> list[Attempt]:
     bodies = versions(job.kernel.body, job.kernel.output.indices[job.schedule.vector])
     kinds = ["first", *["later"] * (len(bodies) - 2), "scalar"]
     return [Attempt(job, target, body, kind) for body, kind in zip(bodies, kinds, strict=True)]

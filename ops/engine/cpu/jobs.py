@@ -30,7 +30,7 @@ class Job:
     shape: Sequence[int]  # as the schedule sees it
     regions: Mapping[Stage, Region]  # of the sources and the output
     slots: Mapping[Stage, int]
-    feeder: "Job | None" = None  # fills the scratch buffer with a band of a source
+    feeder: Job | None = None  # fills the scratch buffer with a band of a source
     band: Band | None = None
 
     def numbers(self) -> list[tuple[float, str]]:

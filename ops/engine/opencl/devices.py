@@ -1,7 +1,5 @@
 """Finding and choosing OpenCL devices."""
 
-from __future__ import annotations
-
 import os
 import threading
 from dataclasses import dataclass, field

@@ -4,8 +4,6 @@ Kernels of all threads go through one queue, in order. Each thread copies throug
 pinned memory of its own, so its transfers overlap with the others' kernels.
 """
 
-from __future__ import annotations
-
 import os
 import threading
 import warnings
