@@ -9,7 +9,6 @@ with several fillings of pixels and coordinates. A failure or a crash prints how
 import argparse
 import faulthandler
 import multiprocessing
-import os
 import resource
 import sys
 import time
@@ -18,6 +17,8 @@ import traceback
 from arrays import assert_same
 from chains import Chain
 from guard_pages import SIDES
+
+from warpmill.ops.engine.resources import core_count
 
 VARIANTS = 4
 
@@ -72,7 +73,7 @@ def parsed_options():
     parser.add_argument("--backend", choices=("cpu", "opencl", "numpy"), default="cpu")
     parser.add_argument("--fillings", type=int, default=50, help="cases at each size")
     parser.add_argument("--large", action="store_true", help="slow: many tiles and threads")
-    parser.add_argument("--jobs", type=int, default=min(os.cpu_count() or 1, 8), help="processes")
+    parser.add_argument("--jobs", type=int, default=min(core_count(), 8), help="processes")
     return parser.parse_args()
 
 

@@ -1,5 +1,6 @@
 """Resize in OpenCV."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import cv2
@@ -28,25 +29,24 @@ def resize(images: np.ndarray, size: Any, interp: str, antialias: bool) -> Expec
     )
     expected = Expected(values, "cv2.resize")
     if nearest:
-        expected.leave_out("near a tie", _either(*map(_near_tie, old, new, strict=True)))
+        expected.leave_out("near a tie", _on_either_axis(_near_tie, old, new))
         return expected
     share = max(reference.PER_PIXEL_OF_SIDE * max(*old, *new), reference.FLOAT_WEIGHTS)
     if interp == "area":
         share = reference.FLOAT_WEIGHTS
         if shrinks:
-            expected.leave_out(
-                "slivers that OpenCV drops", _either(*map(_has_sliver, old, new, strict=True))
-            )
+            expected.leave_out("slivers that OpenCV drops", _on_either_axis(_has_sliver, old, new))
         else:
-            expected.leave_out(
-                "pixels that OpenCV misplaces", _either(*map(_slips, old, new, strict=True))
-            )
+            expected.leave_out("pixels that OpenCV misplaces", _on_either_axis(_slips, old, new))
     expected.tolerance = reference.blend_tolerance(share, images)
     expected.leave_out_spread_nan()
     return expected
 
 
-def _either(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def _on_either_axis(
+    test: Callable[[int, int], np.ndarray], old: Sequence[int], new: Sequence[int]
+) -> np.ndarray:
+    rows, columns = map(test, old, new, strict=True)
     return (rows[:, None] | columns)[..., None]
 
 
